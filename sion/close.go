@@ -39,7 +39,10 @@ func (w *MappedWriter) close() error {
 	if err != nil {
 		return err
 	}
-	own = cmp.Or(own, w.files.close())
+	if own == nil {
+		own = w.kept.settle(true) // the transfer that seals a copy has another descriptor
+	}
+	own = cmp.Or(own, w.closeFiles())
 	if !w.terms.Solo {
 		if err := w.makeCopies(own); err != nil {
 			return err
@@ -59,12 +62,32 @@ func (w *MappedWriter) close() error {
 	})
 }
 
+func (w *MappedWriter) closeFiles() error { return cmp.Or(w.files.close(), w.kept.close()) }
+
 // makeCopies agrees that all files are sealed, and then that all their buddies are.
 func (w *MappedWriter) makeCopies(own error) error {
-	if _, err := w.team.Agree("Close", own, team.Round{}); err != nil || w.options.Buddies == 0 {
+	var unmirrored team.Round
+	if !w.terms.Background || w.bypassed() {
+		unmirrored.Max = 1
+	}
+	unmirrored, err := w.team.Agree("Close", own, unmirrored)
+	if err != nil || w.options.Buddies == 0 {
 		return err
 	}
+	for i := range w.transfers {
+		w.transfers[i].Mirrored = unmirrored.Max == 0
+	}
 	return w.direct(func() error { return commit.ExplainGone(buddy.Run(w.job, w.transfers)) })
+}
+
+// bypassed reports whether a C program has written to a file by itself.
+func (w *MappedWriter) bypassed() bool {
+	for i := range w.tasks {
+		if w.tasks[i].stream.Bypassed() {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *MappedWriter) direct(script func() error) error {
@@ -92,7 +115,7 @@ func (w *MappedWriter) Abort() error {
 // abandon ends a writer after an agreed failure. The files are removed before any rank returns,
 // because the first to do so may end the job.
 func (w *MappedWriter) abandon(operation string, err error) error {
-	_ = w.files.close()
+	_ = w.closeFiles()
 	if w.staged {
 		w.team.Persist()
 		_ = w.direct(w.discard) // err is the one to tell

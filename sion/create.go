@@ -14,6 +14,7 @@ import (
 	"github.com/gosion/gosion/internal/survey"
 	"github.com/gosion/gosion/internal/team"
 	"github.com/gosion/gosion/internal/wire"
+	"github.com/gosion/gosion/sion/buddy"
 	"github.com/gosion/gosion/sion/coll"
 	"github.com/gosion/gosion/sion/comm"
 )
@@ -63,6 +64,12 @@ type terms struct {
 	Solo       bool // rank 0 leads every file, and there are no copies to make
 }
 
+// A part is what one rank alone hears of it.
+type part struct {
+	Assignment plan.Assignment
+	Mirror     buddy.Mirror
+}
+
 // begin stages the files, and makes the tasks ready to be written.
 func (w *MappedWriter) begin() error {
 	in, err := meet(w.session, "Create", survey.Writing, w.requests, w.design)
@@ -71,32 +78,36 @@ func (w *MappedWriter) begin() error {
 	}
 	var badTerms error
 	w.terms, badTerms = wire.Decode[terms](in.News)
-	a, err := wire.Decode[plan.Assignment](in.Parcels[0].Data)
+	own, err := wire.Decode[part](in.Parcels[0].Data)
 	if err = cmp.Or(badTerms, err); err == nil {
-		err = w.takeUp(a)
+		err = w.takeUp(own.Assignment, own.Mirror)
 	}
 	if _, err := w.team.Agree("Create", err, team.Round{}); err != nil {
 		return err
 	}
-	w.group.Start()
+	w.serve()
 	return nil
 }
 
+// serve begins the work that this rank does for others, which drain ends.
+func (w *MappedWriter) serve() {
+	w.group.Start()
+	w.keepers.Start()
+}
+
 // takeUp opens the files that this rank writes itself, and begins those that it leads.
-func (w *MappedWriter) takeUp(a plan.Assignment) (err error) {
+func (w *MappedWriter) takeUp(a plan.Assignment, mirror buddy.Mirror) (err error) {
 	w.names, w.files, w.assigned = set.Names{Base: a.Base}, lazyFiles{}, map[int]plan.AssignedFile{}
 	for _, f := range a.Files {
-		path := w.path(set.Staged, f.Number, 0)
-		w.assigned[f.Number] = f
-		w.files[f.Number] = &lazyFile{key: fileio.ShareKey{Disk: w.team.Disk, Path: path}, open: func() (*fileio.File, error) {
-			file, err := commit.Patiently(func() (*fileio.File, error) { return fileio.OpenWritable(w.team.Disk, path, w.terms.Policy) })
-			return file, commit.ExplainGone(err)
-		}}
+		w.assigned[f.Number], w.files[f.Number] = f, w.stagedFile(w.path(set.Staged, f.Number, 0))
 		if f.Layout != nil {
 			err = cmp.Or(err, w.lead(f))
 		}
 	}
-	w.group = coll.NewGroup(w.team, coll.Role{Senders: a.Senders, Background: w.terms.Background}, w.files.forGroup())
+	err = cmp.Or(err, w.keep(mirror.Kept))
+	files := w.files.forGroup()
+	w.keepers = mirror.Attach(w.team, files, w.kept.forGroup())
+	w.group = coll.NewGroup(w.team, coll.Role{Senders: a.Senders, Background: w.terms.Background}, files)
 	if w.tasks == nil {
 		w.tasks = make([]TaskWriter, len(a.Slots))
 	}
@@ -112,6 +123,13 @@ func (w *MappedWriter) takeUp(a plan.Assignment) (err error) {
 	return err
 }
 
+func (w *MappedWriter) stagedFile(path string) *lazyFile {
+	return &lazyFile{key: fileio.ShareKey{Disk: w.team.Disk, Path: path}, open: func() (*fileio.File, error) {
+		file, err := commit.Patiently(func() (*fileio.File, error) { return fileio.OpenWritable(w.team.Disk, path, w.terms.Policy) })
+		return file, commit.ExplainGone(err)
+	}}
+}
+
 func (w *MappedWriter) path(state set.State, file int, number uint64) string {
 	return w.names.Path(set.Key{State: state, ID: w.terms.ID, File: file, Number: number})
 }
@@ -124,4 +142,21 @@ func (w *MappedWriter) lead(f plan.AssignedFile) error {
 		return err
 	}
 	return explainSize(cmp.Or(f.Layout.WriteUnsealed(file), file.Truncate(f.Layout.DataAt()+f.Stride)))
+}
+
+// keep opens the copies that this rank fills, and gives them their length for the same reasons.
+func (w *MappedWriter) keep(copies []buddy.Kept) error {
+	w.kept = lazyFiles{}
+	for _, c := range copies {
+		f := w.stagedFile(c.Path)
+		w.kept[c.Copy], f.others = f, len(copies)-1
+		file, err := f.get()
+		if err == nil {
+			err = file.Truncate(c.Size)
+		}
+		if err != nil {
+			return explainSize(err)
+		}
+	}
+	return nil
 }

@@ -116,13 +116,18 @@ func (w *MappedWriter) assign(m meeting[[]plan.Task], dealing *plan.Dealing) (ou
 			return out, err
 		}
 	}
+	background := m.concurrent && !merge
+	mirrors := make([]buddy.Mirror, len(assignments))
+	if background && o.Buddies > 0 {
+		mirrors = buddy.PlanMirrors(w.transfers, files, assignments)
+	}
 	for rank, a := range assignments {
 		a.Base = m.Dirs[m.DirOf[rank]].Base
-		out.Parcels = append(out.Parcels, comm.Parcel{Rank: rank, Data: wire.Encode(a)})
+		out.Parcels = append(out.Parcels, comm.Parcel{Rank: rank, Data: wire.Encode(part{a, mirrors[rank]})})
 	}
 	out.News = wire.Encode(terms{
 		ID: w.pending.ID, Mode: w.pending.Mode, Policy: m.Policy, BlockSize: header.BlockSize,
-		Background: m.concurrent && !merge, Merge: merge,
+		Background: background, Merge: merge,
 		Solo: o.Buddies == 0 && (len(files) == 1 && dealing.Leader(0) == 0 || w.team.Comm.Size() == 1),
 	})
 	return out, nil

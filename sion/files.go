@@ -1,6 +1,7 @@
 package sion
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"sync"
@@ -11,8 +12,9 @@ import (
 
 // A lazyFile is opened when it is first used, which on a sender may be never.
 type lazyFile struct {
-	key  fileio.ShareKey
-	open func() (*fileio.File, error)
+	key    fileio.ShareKey
+	open   func() (*fileio.File, error)
+	others int // see fileio.NewWriter
 
 	mu      sync.Mutex
 	file    *fileio.File
@@ -31,6 +33,14 @@ func (files lazyFiles) forGroup() map[int]coll.File {
 	return reachable
 }
 
+// settle waits for the writes in the background, and syncs them if asked to.
+func (files lazyFiles) settle(sync bool) (err error) {
+	for _, f := range files {
+		err = cmp.Or(err, f.settle(sync))
+	}
+	return explainSize(err)
+}
+
 func (files lazyFiles) close() (err error) {
 	for _, f := range files {
 		err = errors.Join(err, f.close())
@@ -43,7 +53,7 @@ func (f *lazyFile) get() (*fileio.File, error) {
 	defer f.mu.Unlock()
 	if f.file == nil && f.err == nil {
 		if f.file, f.release, f.err = fileio.Share(f.key, f.open); f.err == nil {
-			f.writer = fileio.NewWriter(f.file)
+			f.writer = fileio.NewWriter(f.file, f.others)
 		}
 	}
 	return f.file, f.err
@@ -70,7 +80,6 @@ func (f *lazyFile) ReadSpans(p []byte, spans []fileio.Span, see func([]byte)) er
 	return file.ReadSpans(p, spans, see)
 }
 
-// settle waits for the writes in the background, and syncs them if asked to.
 func (f *lazyFile) settle(sync bool) error {
 	if f.file == nil {
 		return nil

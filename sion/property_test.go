@@ -89,7 +89,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 			if err := s.write(ctx, c, name); err != nil {
 				return err
 			}
-			return s.read(ctx, c, name, readers, readSize)
+			return errors.Join(hasAllCopies(ctx, c, name, s.options.Buddies), s.read(ctx, c, name, readers, readSize))
 		})
 		if err := s.checkChunks(name); err != nil {
 			t.Fatal(err)
@@ -185,7 +185,7 @@ func TestAnyRanksReadWhatAnyOthersWrote(t *testing.T) {
 		writers, readers := rapid.IntRange(1, 6).Draw(t, "writers"), rapid.IntRange(1, 12).Draw(t, "readers")
 		owners := rapid.SliceOfN(rapid.IntRange(0, writers-1), tasks, tasks).Draw(t, "owners")
 		goroutines(t, writers, func(ctx context.Context, c comm.Comm) error {
-			return s.writeMapped(ctx, drivers[s.driver](c), name, owners)
+			return errors.Join(s.writeMapped(ctx, drivers[s.driver](c), name, owners), hasAllCopies(ctx, c, name, s.options.Buddies))
 		})
 
 		lists := make([][]int, readers)

@@ -22,7 +22,7 @@ func (w *MappedWriter) Resize(chunkSize func(task int) int64) error {
 	}
 	written, err := w.team.Agree("Resize", own, written)
 	if err == nil && written.Max > 0 {
-		w.group.Start()
+		w.serve()
 		return describe("resize", w.name, invalid("chunk sizes cannot change after the first write"))
 	}
 	if err == nil {
@@ -35,7 +35,7 @@ func (w *MappedWriter) Resize(chunkSize func(task int) int64) error {
 }
 
 func (w *MappedWriter) restart(sizes map[int]int64) error {
-	_ = w.files.close() // they hold no data
+	_ = w.closeFiles() // they hold no data
 	w.staged, w.syncs = false, 0
 	if err := w.direct(w.discard); err != nil {
 		return err

@@ -1,6 +1,8 @@
 package sion
 
 import (
+	"cmp"
+
 	"github.com/gosion/gosion/internal/commit"
 	"github.com/gosion/gosion/internal/fault"
 	"github.com/gosion/gosion/internal/fileio"
@@ -26,9 +28,8 @@ func (w *MappedWriter) drain() error {
 	if w.merged != nil {
 		flush(w.merged) // senders that made more calls have added to it
 	}
-	for _, f := range w.files {
-		_ = w.failure.Note(explainSize(f.settle(false)))
-	}
+	_ = w.failure.Note(explainSize(w.keepers.Finish(func() {})))
+	_ = w.failure.Note(cmp.Or(w.files.settle(false), w.kept.settle(false)))
 	return w.failure.Err()
 }
 

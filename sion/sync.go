@@ -16,16 +16,14 @@ func (w *MappedWriter) Sync() error {
 	if err := w.sync(); err != nil {
 		return w.abandon("sync", err)
 	}
-	w.group.Start()
+	w.serve()
 	return nil
 }
 
 func (w *MappedWriter) sync() error {
 	own := w.drain()
-	for _, f := range w.files {
-		if own == nil {
-			own = f.settle(true)
-		}
+	if own == nil {
+		own = w.files.settle(true)
 	}
 	w.syncs++
 	records := lazyFiles{}

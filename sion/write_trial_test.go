@@ -38,6 +38,8 @@ var waysToWrite = []struct {
 	{"merge", "background", sion.Options{CollSize: 2, Merge: true}},
 	{"key-value", "inline", sion.Options{CollSize: 2, KeyValue: true}},
 	{"buddies", "background", sion.Options{Files: 2, Buddies: 1}},
+	{"buddies and collectors", "background", sion.Options{Files: 2, Buddies: 1, CollSize: 2}},
+	{"inline buddies", "inline", sion.Options{Files: 3, Buddies: 1}},
 }
 
 // A trial is one rank's part in overwriting a container, in a directory of its own.

@@ -62,6 +62,8 @@ type MappedWriter struct {
 	assigned map[int]plan.AssignedFile
 	files    lazyFiles
 	group    *coll.Group
+	kept     lazyFiles    // the buddy copies that this rank fills as their files are written
+	keepers  *coll.Group  // carries the data of those, and this rank's to others
 	tasks    []TaskWriter // by number
 	merged   *TaskWriter  // takes the group's collective writes, on its collector
 

@@ -116,6 +116,29 @@ CASE(buddies_replace_a_lost_file) {
 	OK(sion_parclose_mpi(sid));
 }
 
+/* Only the last rank changes the file by itself: it appends as a sender, and then it patches a header. */
+CASE(buddies_hold_what_went_straight_to_the_file) {
+	for (int patching = 0; patching < 2; patching++) {
+		int sid = open_files(patching ? "bw,buddy" : "bw,buddy,collective,collsize=2", 2, 1000, NULL);
+		PUT(sid, rank == 3 && patching ? 9 : rank, 0, 100);
+		if (rank < 3) {
+			PUT(sid, rank, 100, 100);
+		} else if (patching) {
+			int fd = sion_get_fd(sid);
+			EQUAL(pwrite(fd, payload(rank, 0, 100), 100, lseek(fd, 0, SEEK_CUR) - 100), 100);
+			PUT(sid, rank, 100, 100);
+		} else {
+			EQUAL(write(sion_get_fd(sid), payload(rank, 100, 100), 100), 100);
+		}
+		OK(sion_parclose_mpi(sid));
+		CHECK(rank > 0 || !unlink(NAME ".000001"));
+		barrier();
+		sid = open_files("br,buddy", 2, 0, NULL);
+		GET(sid, rank, 0, 200);
+		OK(sion_parclose_mpi(sid));
+	}
+}
+
 /* Ranks 1 to 3 write tasks rank - 1 and rank + 2, and the last task comes first in the file. */
 CASE(mapped) {
 	int files = 1, count = rank ? 2 : 0, *tasks = (int[]){rank + 2, rank - 1}, *in_file = (int[]){0, 0}, *slots = (int[]){3 - rank, 6 - rank};

@@ -30,7 +30,7 @@ func TestEveryPolicyGivesTheSameBytes(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "file")
 		f, err := Create(System, path, 0, policy)
 		check(t, err)
-		w := NewWriter(f)
+		w := NewWriter(f, 0)
 		var want []byte
 		var spans []Span
 		for i := range 24 {
@@ -83,7 +83,7 @@ func TestSmallNeighboursShareAWrite(t *testing.T) {
 	defer f.Close()
 	var writes atomic.Int64
 	f.plain = countedHandle{f.plain, &writes}
-	w, data, source := NewWriter(f), make([]byte, size), rand.NewChaCha8([32]byte{})
+	w, data, source := NewWriter(f, 0), make([]byte, size), rand.NewChaCha8([32]byte{})
 	var want []byte
 	for i := range batches {
 		if i%gapEvery == 0 {
@@ -103,7 +103,7 @@ func TestAHoleStaysAHole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	f, err := Create(System, path, 0, Policy{})
 	check(t, err)
-	w, b := NewWriter(f), NewBatch([]Span{{1 << 30, BufferSize}})
+	w, b := NewWriter(f, 0), NewBatch([]Span{{1 << 30, BufferSize}})
 	w.Expect(b.Spans)
 	check(t, errors.Join(w.Put(b), w.Wait(), f.Close()))
 	stat, err := os.Stat(path)
@@ -188,7 +188,7 @@ func TestWaitLeavesNoGatheredWriteBehind(t *testing.T) {
 		f, err := Create(System, path, 0, Policy{})
 		check(t, err)
 		f.plain = fullHandle{f.plain, int64(room)}
-		w := NewWriter(f)
+		w := NewWriter(f, 0)
 		var all sync.WaitGroup
 		for writer := range writers {
 			all.Go(func() {

@@ -30,9 +30,10 @@ type Writer struct {
 	run      int   // how many small batches led up to that one without a gap
 }
 
-// NewWriter returns a writer for f.
-func NewWriter(f *File) *Writer {
-	return &Writer{file: f, inFlight: make(chan struct{}, writesInFlight)}
+// NewWriter returns a writer for f. If others are as busy as it is, they share the writes in
+// flight, since there are few large buffers.
+func NewWriter(f *File, others int) *Writer {
+	return &Writer{file: f, inFlight: make(chan struct{}, max(2, writesInFlight/(others+1)))}
 }
 
 // Put writes a batch, in the background if it has its own buffer or joins others in one. The

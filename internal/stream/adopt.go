@@ -18,6 +18,7 @@ func (w *Writer) Fit(n int64) error {
 // Adopt extends the stream by n bytes that somebody else has put in the file, within the current
 // chunk. It follows Flush.
 func (w *Writer) Adopt(file io.ReaderAt, n int64) error {
+	w.bypassed = true
 	p := &w.place
 	span := p.span(len(p.full), p.used(), n)
 	p.limit = max(p.limit, p.used()+n)
@@ -28,6 +29,7 @@ func (w *Writer) Adopt(file io.ReaderAt, n int64) error {
 // Resum takes the checksums from the file again, from an offset of the stream on, after somebody
 // else may have changed it there. All that was written must have reached the file.
 func (w *Writer) Resum(file io.ReaderAt, from int64) error {
+	w.bypassed = true
 	ends := w.Ends()
 	from -= from % SegmentSize
 	w.sums = checksums{whole: w.sums.whole[:SumsSize(from)]}
@@ -40,6 +42,9 @@ func (w *Writer) Resum(file io.ReaderAt, from int64) error {
 	}
 	return nil
 }
+
+// Bypassed reports whether the file may hold bytes of the stream that the sink has not seen.
+func (w *Writer) Bypassed() bool { return w.bypassed }
 
 // addFrom takes what lies past the file's end for the hole that the trailer will make of it.
 func (c *checksums) addFrom(file io.ReaderAt, s fileio.Span) error {

@@ -32,9 +32,10 @@ type Writer struct {
 	spans     []fileio.Span
 	large     *fileio.Buffer // holds buffer, unless that is small
 
-	place placement
-	sums  checksums
-	sink  Sink
+	place    placement
+	sums     checksums
+	sink     Sink
+	bypassed bool
 }
 
 // NewWriter returns a writer that has no buffer until it is written to.

@@ -1,6 +1,6 @@
 // Package buddy keeps further copies of a set's files on other nodes. It decides where they go,
-// and sends a finished file from a rank that has it to one that needs it. It knows files, not the
-// calls that wrote them.
+// and sends a finished file from a rank that has it to one that needs it; a [Mirror] can send the
+// data ahead. It knows files, not the calls that wrote them.
 //
 // Its exported names are for package sion, not for applications.
 package buddy
@@ -45,8 +45,8 @@ func distinct(hosts []uint64) int { return len(slices.Compact(slices.Sorted(slic
 
 // A Shape is what sets one level's copy of a file apart from the others.
 type Shape struct {
-	Level int
-	Tasks int // the slots with data, which come last
+	File, Level int
+	Tasks       int // the slots with data, which come last
 	// Lead labels the empty slots before those. SIONlib's copies have one for each task of the
 	// node that wrote them.
 	Lead    []int64
@@ -62,7 +62,7 @@ func ShapeOf(tasksByFile [][]int, file, level int) Shape {
 		files := len(tasksByFile)
 		return tasksByFile[(file+files-level%files)%files]
 	}
-	s := Shape{Level: level, Tasks: len(tasksByFile[file])}
+	s := Shape{File: file, Level: level, Tasks: len(tasksByFile[file])}
 	for _, task := range lead(file) {
 		s.Lead = append(s.Lead, -int64(task)-1)
 	}
@@ -75,25 +75,31 @@ func ShapeOf(tasksByFile [][]int, file, level int) Shape {
 	return s
 }
 
-// apply returns the metadata of the copy of this shape, given that of any other. Empty slots take
-// no room, so the blocks of all copies are alike.
-func (s Shape) apply(from *format.Meta) *format.Meta {
+// layout returns that of the copy of this shape, given that of any other. Empty slots take no
+// room, so the blocks of all copies are alike.
+func (s Shape) layout(from *format.Layout) format.Layout {
 	skip := from.Slots - s.Tasks
-	m := &format.Meta{Layout: format.Layout{
+	l := format.Layout{
 		Header:  from.Header,
 		Labels:  slices.Concat(s.Lead, from.Labels[skip:]),
 		Sizes:   slices.Concat(make([]int64, len(s.Lead)), from.Sizes[skip:]),
 		Mapping: s.Mapping,
-	}}
-	m.Slots = len(m.Labels)
+	}
+	l.Slots = len(l.Labels)
 	if from.Stamp != nil {
 		stamp := *from.Stamp
-		stamp.Level, m.Stamp = s.Level, &stamp
+		stamp.Level, l.Stamp = s.Level, &stamp
 	}
+	return l
+}
+
+// apply is layout for all of the metadata.
+func (s Shape) apply(from *format.Meta) *format.Meta {
+	m := &format.Meta{Layout: s.layout(&from.Layout)}
 	for range s.Lead {
 		m.Append([]int64{0})
 	}
-	for slot := skip; slot < from.Slots; slot++ {
+	for slot := from.Slots - s.Tasks; slot < from.Slots; slot++ {
 		m.Append(from.EndsOf(slot))
 	}
 	m.Blocks = from.Blocks

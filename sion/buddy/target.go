@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"iter"
 	"path/filepath"
 
 	"github.com/gosion/gosion/internal/fileio"
@@ -12,27 +13,32 @@ import (
 
 // A target is a copy that is being written. After an error it drops what it is given.
 type target struct {
-	copier
+	Transfer
+	disk   fileio.Disk
 	meta   *format.Meta
 	mode   fs.FileMode
 	file   *fileio.File
 	writer *fileio.Writer
 	err    error
+
+	nextBatch func() ([]fileio.Span, bool)
+	stop      func()
+	abandoned bool // by its sender, who says why
 }
 
-func (c copier) begin(o offer) *target {
-	t := &target{copier: c, meta: c.Shape.apply(&o.Meta), mode: o.Mode}
-	disk := c.team.Disk
-	if c.Final == "" {
-		t.file, t.err = fileio.OpenWritable(disk, c.Target, c.policy)
-	} else if t.err = ensureDirOf(disk, c.Target); t.err == nil {
-		t.file, t.err = fileio.Create(disk, c.Target, o.Mode, c.policy)
+func newTarget(disk fileio.Disk, policy fileio.Policy, transfer Transfer, o offer, others int) *target {
+	t := &target{Transfer: transfer, disk: disk, meta: transfer.Shape.apply(&o.Meta), mode: o.Mode}
+	t.nextBatch, t.stop = iter.Pull(t.batches(t.meta))
+	if t.Final == "" {
+		t.file, t.err = fileio.OpenWritable(disk, t.Target, policy)
+	} else if t.err = ensureDirOf(disk, t.Target); t.err == nil {
+		t.file, t.err = fileio.Create(disk, t.Target, o.Mode, policy)
 	}
 	if t.err != nil {
 		return t
 	}
-	t.writer, t.err = fileio.NewWriter(t.file), t.file.Truncate(t.meta.TrailerAt())
-	for span := range t.meta.Used() {
+	t.writer, t.err = fileio.NewWriter(t.file, others), t.file.Truncate(t.meta.TrailerAt())
+	for span := range t.data(t.meta) {
 		if span.Length >= fileio.BufferSize && t.err == nil {
 			t.writer.Expect([]fileio.Span{span})
 		}
@@ -61,34 +67,42 @@ func ensureDirOf(disk fileio.Disk, path string) error {
 	return nil
 }
 
-func (t *target) put(b fileio.Batch) error {
-	if t.err != nil {
+// fill takes the next batch, and reports whether there was one.
+func (t *target) fill(receive inlet) bool {
+	spans, more := t.nextBatch()
+	if !more {
+		return false
+	}
+	b := fileio.NewBatch(spans)
+	if t.abandoned = len(receive(b.Data)) < len(b.Data); t.abandoned {
+		t.stop()
+	}
+	if t.abandoned || t.err != nil {
 		b.Buffer.Release()
 	} else {
 		t.err = t.writer.Put(b)
 	}
-	return t.err
+	return !t.abandoned
 }
 
-// finish seals the copy and gives it its name, unless there was an error.
-func (t *target) finish(err error) error {
+// finish seals the copy and gives it its name, if it is whole.
+func (t *target) finish() error {
 	if t.file == nil {
 		return t.err
 	}
-	if err = cmp.Or(t.writer.Wait(), t.err, err); err == nil {
+	err := cmp.Or(t.writer.Wait(), t.err)
+	if err == nil && !t.abandoned {
 		sumsSum := cmp.Or(t.meta.Stamp, &format.Stamp{}).SumsSum
 		err = cmp.Or(t.meta.Seal(t.file, sumsSum), t.file.Chmod(t.mode), t.file.Sync())
 	}
 	if err = cmp.Or(err, t.file.Close()); t.Final == "" {
 		return err
 	}
-	disk := t.team.Disk
-	if err == nil {
-		err = disk.Rename(t.Target, t.Final)
+	if err == nil && !t.abandoned {
+		if err = t.disk.Rename(t.Target, t.Final); err == nil {
+			return t.disk.SyncDir(filepath.Dir(t.Final))
+		}
 	}
-	if err != nil {
-		_ = disk.Remove(t.Target)
-		return err
-	}
-	return disk.SyncDir(filepath.Dir(t.Final))
+	_ = t.disk.Remove(t.Target)
+	return err
 }

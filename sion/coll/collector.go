@@ -37,7 +37,7 @@ func (g *Group) watchSenders(ctx context.Context) error {
 	go func(served chan struct{}) { <-served; stop() }(g.served)
 	for i := 0; ctx.Err() == nil; i++ {
 		watch, next := context.WithTimeout(ctx, turn)
-		_, _, err := g.team.Comm.Recv(watch, g.Senders[i%len(g.Senders)], silentTag)
+		_, _, err := g.team.Comm.Recv(watch, g.Senders[i%len(g.Senders)], g.FirstTag+silentTag)
 		left := watch.Err() == nil
 		if next(); left {
 			return err
@@ -66,7 +66,7 @@ func (g *Group) serveInOrder(ctx context.Context, end kind) error {
 // serve handles one frame. It fails only if communication does: after a disk error it must go
 // on receiving, so that no sender waits.
 func (g *Group) serve(ctx context.Context, from int) (kind, error) {
-	message, sender, err := g.team.Comm.Recv(ctx, from, frameTag)
+	message, sender, err := g.team.Comm.Recv(ctx, from, g.FirstTag+frameTag)
 	if err != nil {
 		return 0, err
 	}
@@ -84,7 +84,7 @@ func (g *Group) serve(ctx context.Context, from int) (kind, error) {
 		g.files[f.File].Expect(f.Spans)
 	}
 	if f.Credit && err == nil {
-		err = g.team.Comm.Send(ctx, sender, creditTag)
+		err = g.team.Comm.Send(ctx, sender, g.FirstTag+creditTag)
 	}
 	if f.Kind == read && err == nil {
 		err = g.startReply(ctx, sender, f)
@@ -96,7 +96,7 @@ func (g *Group) store(ctx context.Context, sender int, f frame) error {
 	batch := fileio.Batch{Data: f.Data, Spans: f.Spans}
 	if len(f.Data) == 0 {
 		batch = fileio.NewBatch(f.Spans)
-		if _, err := g.team.Comm.RecvInto(ctx, sender, payloadTag, batch.Data); err != nil {
+		if _, err := g.team.Comm.RecvInto(ctx, sender, g.FirstTag+payloadTag, batch.Data); err != nil {
 			batch.Buffer.Release()
 			return err
 		}
@@ -124,7 +124,7 @@ func (g *Group) startReply(ctx context.Context, sender int, f frame) error {
 }
 
 func (g *Group) reply(ctx context.Context, sender int, f frame) error {
-	c, tag := g.team.Comm, firstLaneTag+f.Lane
+	c, tag := g.team.Comm, g.FirstTag+firstLaneTag+f.Lane
 	batch := fileio.NewBatch(f.Spans)
 	defer batch.Buffer.Release()
 	refusal := g.files[f.File].ReadSpans(batch.Data, f.Spans, fileio.Unseen)

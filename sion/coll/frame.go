@@ -39,6 +39,9 @@ const (
 
 	lanes = 6 // reads that one sender may have under way
 
+	// Tags is how many tags a group uses.
+	Tags = firstLaneTag + lanes
+
 	maxInline = 2 << 10
 	// A sender asks for credit once its unanswered frames cost this much. Large payloads are
 	// free, since transports deliver them only when the receiver is ready.

@@ -22,6 +22,8 @@ type Role struct {
 	// Background makes collectors serve at all times. Otherwise they serve only within
 	// collective calls, and outside those a sender goes to the file itself.
 	Background bool
+	// FirstTag keeps groups on one communicator apart. Each uses [Tags] tags from there on.
+	FirstTag int
 }
 
 // A Group is one rank's part in the groups that it belongs to. One goroutine at a time may use

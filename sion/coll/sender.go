@@ -42,12 +42,12 @@ func (l *link) send(ctx context.Context, f frame, payload []byte) error {
 		f.Data, payload = payload, nil
 	}
 	c := l.team.Comm
-	err := c.Send(ctx, l.collector, frameTag, f.encode())
+	err := c.Send(ctx, l.collector, l.FirstTag+frameTag, f.encode())
 	if err == nil && payload != nil {
-		err = c.Send(ctx, l.collector, payloadTag, payload)
+		err = c.Send(ctx, l.collector, l.FirstTag+payloadTag, payload)
 	}
 	if err == nil && f.Credit {
-		_, _, err = c.Recv(ctx, l.collector, creditTag)
+		_, _, err = c.Recv(ctx, l.collector, l.FirstTag+creditTag)
 	}
 	return err
 }
@@ -127,11 +127,11 @@ func (r *remoteFile) fetch(p []byte, spans []fileio.Span) error {
 	}
 	var refusal *fault.Record
 	err := r.team.Wait(func(ctx context.Context) error {
-		n, err := r.team.Comm.RecvInto(ctx, r.collector, firstLaneTag+lane, p)
+		n, err := r.team.Comm.RecvInto(ctx, r.collector, r.FirstTag+firstLaneTag+lane, p)
 		if err != nil || n == len(p) {
 			return err
 		}
-		message, _, err := r.team.Comm.Recv(ctx, r.collector, firstLaneTag+lane)
+		message, _, err := r.team.Comm.Recv(ctx, r.collector, r.FirstTag+firstLaneTag+lane)
 		if err == nil {
 			refusal, err = wire.Decode[*fault.Record](message)
 		}
