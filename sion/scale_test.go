@@ -63,20 +63,25 @@ func BenchmarkSerialTasks(b *testing.B) {
 
 // BenchmarkStream shows that memory does not follow the data.
 func BenchmarkStream(b *testing.B) {
+	b.Run("collectors", func(b *testing.B) { benchmarkStream(b, 2, sion.Options{CollSize: 2}) })
+	b.Run("buddies", func(b *testing.B) { benchmarkStream(b, 4, sion.Options{Files: 4, Buddies: 3}) })
+}
+
+func benchmarkStream(b *testing.B, ranks int, o sion.Options) {
 	for _, mebibytes := range []int{256, 2560} {
 		b.Run(fmt.Sprint(mebibytes, "MiB"), func(b *testing.B) {
 			name, data := filepath.Join(b.TempDir(), "data.sion"), noise(0, 1<<20)
-			b.SetBytes(2 * int64(mebibytes) << 20)
+			b.SetBytes(int64(ranks*mebibytes) << 20)
 			for b.Loop() {
-				goroutines(b, 2, func(ctx context.Context, c comm.Comm) error {
-					w, err := sion.Create(ctx, c, name, sion.Options{CollSize: 2})
+				goroutines(b, ranks, func(ctx context.Context, c comm.Comm) error {
+					w, err := sion.Create(ctx, c, name, o)
 					for i := 0; i < mebibytes && err == nil; i++ {
 						_, err = w.Write(data)
 					}
 					if err != nil || w.Close() != nil {
 						return errors.Join(err, w.Close())
 					}
-					r, err := sion.Open(ctx, c, name, sion.Options{CollSize: 2})
+					r, err := sion.Open(ctx, c, name, o)
 					if err != nil {
 						return err
 					}
