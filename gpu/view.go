@@ -31,6 +31,11 @@ func (v View) After(stream uintptr) View {
 	return v
 }
 
+// Wait returns when a transfer could start. From then on the host may use pinned memory directly.
+func (v View) Wait() error {
+	return v.explain("wait for", v.use(reading, func(memory) error { return nil }))
+}
+
 // WriteTo writes the memory to w. If w is a task's writer, the bytes are one record, and an error
 // also fails the set on all ranks.
 func (v View) WriteTo(w io.Writer) (written int64, err error) {

@@ -37,21 +37,28 @@ func memoryAt(address C.uintptr_t, size C.sion_int64, cuda C.bool) (memory, erro
 	case address == 0:
 		return memory{}, errors.New("the data is NULL")
 	case bool(cuda):
-		if kind, err := gpu.Classify(uintptr(address)); err != nil {
-			return memory{}, err
-		} else if kind == gpu.Device || kind == gpu.Managed {
-			return deviceMemory(uintptr(address), int64(size))
-		}
+		return anyMemory(uintptr(address), int64(size))
 	}
-	return memory{size: int64(size), host: unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), size)}, nil
+	return hostMemory(uintptr(address), int64(size)), nil
 }
 
-func deviceMemory(address uintptr, size int64) (memory, error) {
+func hostMemory(address uintptr, size int64) memory {
+	return memory{size: size, host: unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), size)}
+}
+
+func anyMemory(address uintptr, size int64) (memory, error) {
+	kind, err := gpu.Classify(address)
+	if err != nil || kind == gpu.Ordinary {
+		return hostMemory(address, size), err
+	}
 	s, err := stager()
 	if err != nil {
 		return memory{}, err
 	}
 	view := s.View(address, size)
+	if kind == gpu.Pinned {
+		return hostMemory(address, size), view.Wait() // a kernel or a copy may be using it
+	}
 	return memory{size: size, device: &view}, nil
 }
 

@@ -55,6 +55,23 @@ CASE(keyed_transfers) {
 	CHECK(device_holds(target, SIZE));
 }
 
+CASE(queued_work_on_pinned_memory_finishes_first) {
+	char *source = device_payload(0), *other = device_payload(9);
+	void *pinned;
+	CUDA(cuMemHostAlloc, &pinned, SIZE, 0);
+	int sid = create("bw", 1, SIZE, NULL);
+	CUDA(cuMemcpyAsync, (uintptr_t)pinned, (uintptr_t)source, SIZE, NULL);
+	EQUAL(sion_fwrite(pinned, 1, SIZE, sid), SIZE);
+	OK(sion_close(sid));
+	CHECK(holds(0, SIZE));
+	sid = reopen("br", NULL);
+	CUDA(cuMemcpyAsync, (uintptr_t)pinned, (uintptr_t)other, SIZE, NULL);
+	EQUAL(sion_fread(pinned, 1, SIZE, sid), SIZE);
+	OK(sion_close(sid));
+	CUDA(cuMemcpyAsync, (uintptr_t)other, (uintptr_t)pinned, SIZE, NULL);
+	CHECK(device_holds(other, SIZE));
+}
+
 CASE(a_failed_copy_fails_the_close) {
 	return_errors();
 	setenv("CUDA_STANDIN_FAIL", "cuMemcpyAsync 0 214", 1);

@@ -12,6 +12,7 @@
 	X(CUDA_ERROR_INVALID_CONTEXT, 201) \
 	X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
 	X(CUDA_ERROR_INVALID_HANDLE, 400) \
+	X(CUDA_ERROR_NOT_FOUND, 500) \
 	X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
 	X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)
 
@@ -46,10 +47,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device);
 CUresult cuCtxPushCurrent_v2(CUcontext context);
 CUresult cuCtxGetCurrent(CUcontext *context);
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size);
+CUresult cuMemHostAlloc(void **p, size_t size, unsigned flags);
 CUresult cuMemFree_v2(CUdeviceptr address);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size);
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size);
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream);
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream);
 
 long standin_count(const char *name);
 void standin_fail(const char *call, long skip, int result);
+void standin_map(CUdeviceptr address, size_t size, size_t count);
