@@ -125,6 +125,21 @@ func TestADestroyedContextOnTheThreadIsNoObstacle(t *testing.T) {
 	}))
 }
 
+func TestAViewMaySpanMappingsButNotLeaveThem(t *testing.T) {
+	cudatest.UseStandIn(t)
+	c, data := cudatest.Context(t, 0), cudatest.Pattern(1, 6*piece)
+	s, m := newStager(t, smallPieces), cudatest.Alloc(t, c, gpu.Device, make([]byte, 9*piece))
+	cudatest.Map(m.Address, 2*piece, 3)
+	m.Length = 6 * piece
+	for _, tr := range transfers {
+		tr.verify(t, s, m, data)
+		k := taskWith(data)
+		if err := tr.run(s.View(m.Address+piece, 7*piece), k); !says(err, "no memory is mapped after 81920 bytes") || k.Close() == nil {
+			t.Errorf("%s: got %v, and from Close %v", tr.name, err, k.Close())
+		}
+	}
+}
+
 func TestEveryDriverFailureIsNamedAndLeaksNothing(t *testing.T) {
 	cudatest.UseStandIn(t)
 	c, data := cudatest.Context(t, 0), cudatest.Pattern(1, 9*piece+1)

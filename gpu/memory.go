@@ -67,9 +67,17 @@ func (v View) open(a cuda.Allocation, owner cuda.Context, mode access) (memory, 
 	if a.Kind == Ordinary || a.Kind == Pinned {
 		return openHost(v.address, v.length, mode)
 	}
-	// The driver checks each piece alone, and a piece may lie wholly in the next allocation.
+	// The driver checks each piece alone. One may lie wholly in the next allocation, or in a range
+	// that is only reserved, which the driver takes for host memory and crashes on.
 	if a.End != 0 && v.address+uintptr(v.length) > a.End {
 		return nil, fmt.Errorf("the allocation ends after %d bytes", a.End-v.address)
+	}
+	mapped, err := owner.Mapped(v.address, v.length)
+	if err != nil {
+		return nil, err
+	}
+	if mapped < v.length {
+		return nil, fmt.Errorf("no memory is mapped after %d bytes", mapped)
 	}
 	return deviceMemory{owner, v.address, v.length}, nil
 }

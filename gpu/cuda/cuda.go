@@ -51,7 +51,7 @@ type Allocation struct {
 	Kind    Kind
 	Context Context // nil for memory from a pool or from cuMemCreate, which belongs to a device
 	Device  int     // CUDA's ordinal
-	End     uintptr // the first address past the allocation; 0 if unknown
+	End     uintptr // the first address past the allocation, mapped or only reserved; 0 if unknown
 }
 
 // Owner returns a context in which the allocation can be used, until release is called.
@@ -81,6 +81,10 @@ type Context interface {
 	Do(body func() error) error
 	// Wait returns when all work queued in the context has finished.
 	Wait() error
+
+	// Mapped returns how many of n bytes at a device address come before the first that has no
+	// memory behind it.
+	Mapped(address uintptr, n int64) (int64, error)
 
 	// NewStream returns a stream that does not wait for the default stream.
 	NewStream() (Stream, error)

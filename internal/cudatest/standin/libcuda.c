@@ -46,6 +46,7 @@ typedef struct allocation {
 	CUcontext context;
 	char *address, *bytes; /* they differ for device memory */
 	size_t size;
+	size_t mapping, mapped; /* the size of each mapping, and of all together */
 } allocation;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -160,7 +161,7 @@ static CUresult enqueue(CUstream stream, work w) {
 
 static allocation **find(uintptr_t address) {
 	allocation **link = &allocations;
-	while (*link && address - (uintptr_t)(*link)->address >= (*link)->size) link = &(*link)->next;
+	while (*link && address - (uintptr_t)(*link)->address >= (*link)->mapped) link = &(*link)->next;
 	return link;
 }
 
@@ -169,13 +170,13 @@ static char *locate(uintptr_t address, size_t size) {
 	allocation *a = *find(address);
 	if (!a) return (char *)address;
 	size_t offset = address - (uintptr_t)a->address;
-	return size <= a->size - offset ? a->bytes + offset : NULL;
+	return size <= a->mapped - offset ? a->bytes + offset : NULL;
 }
 
 static CUresult track(enum kind kind, char *address, char *bytes, size_t size) {
 	allocation *a = malloc(sizeof *a);
 	REQUIRE(a, CUDA_ERROR_OUT_OF_MEMORY);
-	*a = (allocation){allocations, kind, current(), address, bytes, size};
+	*a = (allocation){allocations, kind, current(), address, bytes, size, size, size};
 	allocations = a;
 	return CUDA_SUCCESS;
 }
@@ -403,6 +404,23 @@ CUresult cuPointerGetAttributes(unsigned n, CUpointer_attribute *asked, void **o
 		default:
 			return CUDA_ERROR_INVALID_VALUE;
 	}
+	return CUDA_SUCCESS;
+}
+
+/* Turns an allocation into a range as from cuMemAddressReserve, with count mappings at its start. */
+void standin_map(CUdeviceptr address, size_t size, size_t count) {
+	LOCK();
+	allocation *a = *find(address);
+	a->mapping = size;
+	a->mapped = size * count;
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr address) {
+	ENTER_CONTEXT();
+	allocation *a = *find(address);
+	REQUIRE(a, CUDA_ERROR_NOT_FOUND);
+	*start = address - (address - (uintptr_t)a->address) % a->mapping;
+	*size = a->mapping;
 	return CUDA_SUCCESS;
 }
 
