@@ -84,7 +84,7 @@ func (g *Group) serve(ctx context.Context, from int) (kind, error) {
 		g.files[f.File].Expect(f.Spans)
 	}
 	if f.Credit && err == nil {
-		err = g.team.Comm.Send(ctx, sender, g.FirstTag+creditTag)
+		err = g.team.Comm.Send(ctx, sender, g.FirstTag+creditTag, wire.Encode(min(backlog/len(g.Senders), maxWindow)))
 	}
 	if f.Kind == read && err == nil {
 		err = g.startReply(ctx, sender, f)

@@ -26,7 +26,7 @@ type frame struct {
 	Data  []byte
 	Total int64
 	Lane  int
-	// Credit asks for an empty reply, so that a sender cannot run far ahead of its collector.
+	// Credit asks for a reply with the next window, so that a sender cannot run far ahead of its collector.
 	Credit bool
 }
 
@@ -43,11 +43,14 @@ const (
 	Tags = firstLaneTag + lanes
 
 	maxInline = 2 << 10
-	// A sender asks for credit once its unanswered frames cost this much. Large payloads are
-	// free, since transports deliver them only when the receiver is ready.
-	creditWindow = 256 << 10
-	frameCost    = 1 << 10
-	maxEager     = 128 << 10
+	// A sender asks for credit once its unanswered frames cost as much as its window, which is its
+	// share of the collector's backlog. Large payloads are free, since transports deliver them
+	// only when the receiver is ready.
+	backlog     = 8 << 20
+	firstWindow = 16 << 10
+	maxWindow   = 256 << 10
+	frameCost   = 1 << 10
+	maxEager    = 128 << 10
 )
 
 // encode makes the commonest frame, which every collective call sends, an empty message.

@@ -17,10 +17,11 @@ type link struct {
 	turn      chan struct{} // keeps a frame and its payload together, and frames in order
 	lanes     chan int
 	owed      int
+	window    int
 }
 
 func newLink(g *Group, collector int) *link {
-	l := &link{Group: g, collector: collector, turn: make(chan struct{}, 1), lanes: make(chan int, lanes)}
+	l := &link{Group: g, collector: collector, turn: make(chan struct{}, 1), lanes: make(chan int, lanes), window: firstWindow}
 	for lane := range lanes {
 		l.lanes <- lane
 	}
@@ -35,7 +36,7 @@ func (l *link) send(ctx context.Context, f frame, payload []byte) error {
 	if l.owed += frameCost; len(payload) <= maxEager {
 		l.owed += len(payload)
 	}
-	if f.Credit = l.owed >= creditWindow; f.Credit {
+	if f.Credit = l.owed >= l.window; f.Credit {
 		l.owed = 0
 	}
 	if len(payload) <= maxInline {
@@ -47,7 +48,15 @@ func (l *link) send(ctx context.Context, f frame, payload []byte) error {
 		err = c.Send(ctx, l.collector, l.FirstTag+payloadTag, payload)
 	}
 	if err == nil && f.Credit {
-		_, _, err = c.Recv(ctx, l.collector, l.FirstTag+creditTag)
+		err = l.awaitCredit(ctx)
+	}
+	return err
+}
+
+func (l *link) awaitCredit(ctx context.Context) error {
+	message, _, err := l.team.Comm.Recv(ctx, l.collector, l.FirstTag+creditTag)
+	if err == nil {
+		l.window, err = wire.Decode[int](message)
 	}
 	return err
 }
@@ -78,6 +87,11 @@ func (r *remoteFile) served() bool { return r.Background || r.InCall() }
 func (r *remoteFile) Put(b fileio.Batch) error {
 	if !r.served() {
 		return r.files[r.number].Put(b)
+	}
+	// A long write must stop between batches: to be still waiting would fail the communicator.
+	if err := fault.Cancelled(r.team.Context); err != nil {
+		b.Buffer.Release()
+		return err
 	}
 	r.acquire()
 	put := func() {
