@@ -66,16 +66,18 @@ func (w *MappedWriter) closeFiles() error { return cmp.Or(w.files.close(), w.kep
 
 // makeCopies agrees that all files are sealed, and then that all their buddies are.
 func (w *MappedWriter) makeCopies(own error) error {
-	var unmirrored team.Round
-	if !w.terms.Background || w.bypassed() {
-		unmirrored.Max = 1
+	var bypasses team.Round
+	if w.bypassed() {
+		bypasses.Max = 1
 	}
-	unmirrored, err := w.team.Agree("Close", own, unmirrored)
+	bypasses, err := w.team.Agree("Close", own, bypasses)
 	if err != nil || w.options.Buddies == 0 {
 		return err
 	}
-	for i := range w.transfers {
-		w.transfers[i].Mirrored = unmirrored.Max == 0
+	if bypasses.Max > 0 {
+		for i := range w.transfers {
+			w.transfers[i].Mirrored = false
+		}
 	}
 	return w.direct(func() error { return commit.ExplainGone(buddy.Run(w.job, w.transfers)) })
 }

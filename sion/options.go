@@ -57,8 +57,8 @@ type Options struct {
 	// tasks. Without collectors it has no effect.
 	Merge bool
 
-	// Buddies is the number of further copies of every file, which Close writes on other
-	// nodes. It must be below the number of files.
+	// Buddies is the number of further copies of every file, on other nodes.
+	// It must be below the number of files.
 	Buddies int
 	// NoSync skips fsync, for scratch data. A power cut may then lose old and new container.
 	NoSync bool

@@ -98,10 +98,11 @@ func TestADeserterEndsAJobOfGoroutines(t *testing.T) {
 }
 
 func TestADeserterEndsAJobOfProcesses(t *testing.T) {
-	try := func(t *testing.T, desertions map[string]desertion, ways ...int) {
+	try := func(t *testing.T, desertions map[string]desertion, ways ...string) {
 		for name, d := range desertions {
-			for _, way := range ways {
-				t.Run(name+", "+waysToWrite[way].name, func(t *testing.T) {
+			for _, wayName := range ways {
+				t.Run(name+", "+wayName, func(t *testing.T) {
+					way := wayNamed(wayName)
 					j := ranktest.Start(t, trialRanks, func(ctx context.Context, c comm.Comm, dir string) error { return d.run(ctx, c, dir, way) })
 					err := j.Wait()
 					d.judge(t, err, j.Output(), j.Dir, way)
@@ -109,10 +110,10 @@ func TestADeserterEndsAJobOfProcesses(t *testing.T) {
 			}
 		}
 	}
-	t.Run("quick", func(t *testing.T) { try(t, quickDesertions, 2, 5) })
+	t.Run("quick", func(t *testing.T) { try(t, quickDesertions, "collectors", "inline collectors in two files", "buddies") })
 	t.Run("slow", func(t *testing.T) {
 		skipUnlessSlowTests(t)
-		try(t, slowDesertions, 3)
+		try(t, slowDesertions, "collectors in two files")
 	})
 }
 
@@ -147,11 +148,17 @@ func TestACancelledRankStopsWaitingForTheOthers(t *testing.T) {
 }
 
 func TestALostCommunicatorIsNamedOnce(t *testing.T) {
+	for _, way := range []string{"buddies", "inline buddies"} {
+		t.Run(way, func(t *testing.T) { loseTheCommunicatorAtEachStep(t, wayNamed(way)) })
+	}
+}
+
+func loseTheCommunicatorAtEachStep(t *testing.T, way int) {
 	for n, lost := 0, true; lost; n++ {
 		lost = false
 		dir := t.TempDir()
 		_ = comm.Run(t.Context(), trialRanks, func(ctx context.Context, c comm.Comm) error {
-			tr, err := newTrial(ctx, c, dir, len(waysToWrite)-1)
+			tr, err := newTrial(ctx, c, dir, way)
 			if err == nil {
 				err = tr.on(2, disktest.At(n, disktest.Changes, func(_ disktest.Op, do func() error) error {
 					lost = true

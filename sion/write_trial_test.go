@@ -25,10 +25,16 @@ func skipUnlessSlowTests(t *testing.T) {
 
 const trialRanks = 4
 
-var waysToWrite = []struct {
+type wayToWrite struct {
 	name, driver string
 	options      sion.Options
-}{
+}
+
+func wayNamed(name string) int {
+	return slices.IndexFunc(waysToWrite, func(w wayToWrite) bool { return w.name == name })
+}
+
+var waysToWrite = []wayToWrite{
 	{"plain", "background", sion.Options{}},
 	{"two files, only collectives", "collectives", sion.Options{Files: 2}},
 	{"collectors", "background", sion.Options{CollSize: 4}},

@@ -126,7 +126,7 @@ func adopt(job, target *survey.Job, entries []set.Entry, id format.ID) error {
 	if err := syncDirsOf(job, []set.Entry{files[0].data}); err != nil {
 		return err
 	}
-	// Copies were made by Close: they have the set's ID, but more than the synced data.
+	// Copies have the set's ID, but may hold more than the synced data.
 	if err := removeDurably(job, where(own, func(e set.Entry) bool { return e.Level > 0 })); err != nil {
 		return err
 	}

@@ -31,7 +31,11 @@ type Kept struct {
 	Size int64 // with one block
 }
 
-// PlanMirrors returns each rank's part in the data of the transfers that will complete a new set.
+// maxSenders bounds a keeper's connections and memory: each sender may have a batch waiting there.
+const maxSenders = 512
+
+// PlanMirrors returns each rank's part in the data of the transfers that will complete a new set,
+// and marks those as Mirrored. If a keeper would have too many senders, it leaves all to them.
 func PlanMirrors(transfers []Transfer, files []plan.File, assignments []plan.Assignment) []Mirror {
 	writers := make([][]int, len(files))
 	for rank, a := range assignments {
@@ -55,7 +59,12 @@ func PlanMirrors(transfers []Transfer, files []plan.File, assignments []plan.Ass
 	}
 	for rank := range mirrors {
 		m := &mirrors[rank]
-		m.Senders = slices.Compact(slices.Sorted(slices.Values(m.Senders)))
+		if m.Senders = slices.Compact(slices.Sorted(slices.Values(m.Senders))); len(m.Senders) > maxSenders {
+			return make([]Mirror, len(assignments))
+		}
+	}
+	for i := range transfers {
+		transfers[i].Mirrored = true
 	}
 	return mirrors
 }

@@ -58,6 +58,7 @@ type wave struct {
 	*worker
 	message   []byte // the source's latest
 	exhausted bool
+	takers    int // of the source's messages
 	targets   int // on this rank
 	finishing sync.WaitGroup
 }
@@ -73,6 +74,9 @@ func (w *worker) runWave(transfers []Transfer) {
 		next, stop := iter.Pull(w.messages(transfers[i]))
 		defer stop()
 		steps = append(steps, func() (more bool) {
+			if v.takers == 0 {
+				return false
+			}
 			v.message, more = next()
 			v.exhausted = !more
 			return more
@@ -81,9 +85,9 @@ func (w *worker) runWave(transfers []Transfer) {
 	for _, t := range transfers {
 		switch {
 		case t.From == t.To:
-			steps = append(steps, v.receiver(t, v.fromHere))
+			steps = append(steps, v.taker(v.receiver(t, v.fromHere)))
 		case w.outgoing(t):
-			steps = append(steps, v.sender(t.To))
+			steps = append(steps, v.taker(v.sender(t.To)))
 		default:
 			steps = append(steps, v.receiver(t, v.from(t.From)))
 		}
@@ -96,6 +100,17 @@ func (w *worker) runWave(transfers []Transfer) {
 				steps = append(steps, s)
 			}
 		}
+	}
+}
+
+// taker counts a step for as long as it lasts, so that no source is read for nobody.
+func (v *wave) taker(s step) step {
+	v.takers++
+	return func() (more bool) {
+		if more = s(); !more {
+			v.takers--
+		}
+		return more
 	}
 }
 
