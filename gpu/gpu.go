@@ -4,8 +4,6 @@
 // bus while one is being written. The package uses the driver that the application has loaded,
 // so it builds without a toolkit and runs without a GPU. It knows streams only by their methods,
 // and nothing of containers or of NVML.
-//
-// It has been tested against a stand-in driver, and has not yet run on a real GPU.
 package gpu
 
 import (
