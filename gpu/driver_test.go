@@ -125,17 +125,20 @@ func TestADestroyedContextOnTheThreadIsNoObstacle(t *testing.T) {
 	}))
 }
 
-func TestAViewMaySpanMappingsButNotLeaveThem(t *testing.T) {
+func TestAViewMayNotReachMemoryThatIsOnlyReserved(t *testing.T) {
 	cudatest.UseStandIn(t)
-	c, data := cudatest.Context(t, 0), cudatest.Pattern(1, 6*piece)
-	s, m := newStager(t, smallPieces), cudatest.Alloc(t, c, gpu.Device, make([]byte, 9*piece))
-	cudatest.Map(m.Address, 2*piece, 3)
-	m.Length = 6 * piece
+	const mapping = 2 << 20
+	c, data := cudatest.Context(t, 0), cudatest.Pattern(1, 2*mapping)
+	s, m := newStager(t, smallPieces), cudatest.Alloc(t, c, gpu.Device, make([]byte, 5*mapping))
+	cudatest.Unmap(m.Address+2*mapping, mapping)
+	m.Length = 2 * mapping
 	for _, tr := range transfers {
 		tr.verify(t, s, m, data)
-		k := taskWith(data)
-		if err := tr.run(s.View(m.Address+piece, 7*piece), k); !says(err, "no memory is mapped after 81920 bytes") || k.Close() == nil {
-			t.Errorf("%s: got %v, and from Close %v", tr.name, err, k.Close())
+		for _, v := range []gpu.View{s.View(m.Address+1, 2*mapping), s.View(m.Address+2*mapping-1, 2), s.View(m.Address+5, 4*mapping)} {
+			k := taskWith(data)
+			if err := tr.run(v, k); !says(err, "no memory is mapped at byte") || k.Close() == nil {
+				t.Errorf("%s: got %v, and from Close %v", tr.name, err, k.Close())
+			}
 		}
 	}
 }

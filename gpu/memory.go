@@ -67,19 +67,30 @@ func (v View) open(a cuda.Allocation, owner cuda.Context, mode access) (memory, 
 	if a.Kind == Ordinary || a.Kind == Pinned {
 		return openHost(v.address, v.length, mode)
 	}
-	// The driver checks each piece alone. One may lie wholly in the next allocation, or in a range
-	// that is only reserved, which the driver takes for host memory and crashes on.
+	// The driver checks each piece alone, and a piece may lie wholly in the next allocation.
 	if a.End != 0 && v.address+uintptr(v.length) > a.End {
 		return nil, fmt.Errorf("the allocation ends after %d bytes", a.End-v.address)
 	}
-	mapped, err := owner.Mapped(v.address, v.length)
-	if err != nil {
-		return nil, err
+	return deviceMemory{owner, v.address, v.length}, v.checkMapped()
+}
+
+// leastMapping is the granularity of cuMemMap.
+const leastMapping = 2 << 20
+
+// checkMapped looks for a part that is only reserved, on which the driver's copy would crash.
+// cuMemGetAddressRange would take fewer calls, but some drivers fail it for sound memory.
+func (v View) checkMapped() error {
+	for next := int64(leastMapping); next-leastMapping < v.length; next += leastMapping {
+		offset := min(next, v.length-1)
+		a, err := cuda.Describe(v.address + uintptr(offset))
+		if err != nil {
+			return err
+		}
+		if a.Kind == Ordinary {
+			return fmt.Errorf("no memory is mapped at byte %d", offset)
+		}
 	}
-	if mapped < v.length {
-		return nil, fmt.Errorf("no memory is mapped after %d bytes", mapped)
-	}
-	return deviceMemory{owner, v.address, v.length}, nil
+	return nil
 }
 
 // waitForWork waits for the named stream or, if there is none, for all streams. A default stream

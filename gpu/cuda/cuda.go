@@ -82,10 +82,6 @@ type Context interface {
 	// Wait returns when all work queued in the context has finished.
 	Wait() error
 
-	// Mapped returns how many of n bytes at a device address come before the first that has no
-	// memory behind it.
-	Mapped(address uintptr, n int64) (int64, error)
-
 	// NewStream returns a stream that does not wait for the default stream.
 	NewStream() (Stream, error)
 	WaitStream(Stream) error

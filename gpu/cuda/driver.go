@@ -225,25 +225,6 @@ func (c context) Wait() error {
 	return c.call("cuCtxSynchronize", func() C.CUresult { return C.call_cuCtxSynchronize() })
 }
 
-func (c context) Mapped(address uintptr, n int64) (mapped int64, err error) {
-	err = c.Do(func() error {
-		var start C.CUdeviceptr
-		var size C.size_t
-		for mapped < n {
-			result := C.call_cuMemGetAddressRange(&start, &size, C.CUdeviceptr(address)+C.CUdeviceptr(mapped))
-			if result == C.CUDA_ERROR_NOT_FOUND {
-				break
-			}
-			if err := check("cuMemGetAddressRange", result); err != nil {
-				return err
-			}
-			mapped = int64(uintptr(start) + uintptr(size) - address)
-		}
-		return nil
-	})
-	return min(mapped, n), err
-}
-
 func (c context) NewStream() (Stream, error) {
 	var s C.CUstream
 	err := c.call("cuStreamCreate", func() C.CUresult {

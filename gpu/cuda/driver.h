@@ -48,7 +48,6 @@ typedef uintptr_t CUcontext, CUstream, CUevent;
 	X(cuCtxPopCurrent, _v2, (CUcontext *c), (c)) \
 	X(cuCtxSynchronize, , (void), ()) \
 	X(cuPointerGetAttributes, , (unsigned n, CUpointer_attribute *a, void **out, CUdeviceptr p), (n, a, out, p)) \
-	X(cuMemGetAddressRange, _v2, (CUdeviceptr *start, size_t *n, CUdeviceptr p), (start, n, p)) \
 	X(cuStreamCreate, , (CUstream *s, unsigned flags), (s, flags)) \
 	X(cuStreamGetCtx, , (CUstream s, CUcontext *c), (s, c)) \
 	X(cuStreamSynchronize, , (CUstream s), (s)) \

@@ -9,20 +9,20 @@ package cudatest
 
 static long (*count)(const char *);
 static void (*fail)(const char *, long, int);
-static void (*map)(unsigned long long, size_t, size_t);
+static void (*unmap)(unsigned long long, size_t);
 
 static const char *load(const char *driver_path, const char *nvml_path) {
 	void *driver = dlopen(driver_path, RTLD_NOW);
 	if (!driver || !dlopen(nvml_path, RTLD_NOW)) return dlerror();
 	count = dlsym(driver, "standin_count");
 	fail = dlsym(driver, "standin_fail");
-	map = dlsym(driver, "standin_map");
+	unmap = dlsym(driver, "standin_unmap");
 	return NULL;
 }
 
 static long call_count(const char *name) { return count(name); }
 static void call_fail(const char *call, long skip, int result) { fail(call, skip, result); }
-static void call_map(unsigned long long address, size_t size, size_t n) { map(address, size, n); }
+static void call_unmap(unsigned long long address, size_t size) { unmap(address, size); }
 */
 import "C"
 
@@ -49,8 +49,5 @@ func setFault(call string, skip, result int) { C.call_fail(cString(call), C.long
 // "handles", "queued", "registered", "unpinned" and "faults". See standin_count.
 func Count(name string) int { return int(C.call_count(cString(name))) }
 
-// Map makes the stand-in's device memory at an address a reserved range, of which only the start
-// is mapped: count mappings of that size.
-func Map(address uintptr, size, count int) {
-	C.call_map(C.ulonglong(address), C.size_t(size), C.size_t(count))
-}
+// Unmap leaves a part of the stand-in's device memory only reserved.
+func Unmap(address uintptr, size int) { C.call_unmap(C.ulonglong(address), C.size_t(size)) }

@@ -19,5 +19,5 @@ func setFault(string, int, int) {}
 // Count has no stand-in to ask in this build.
 func Count(string) int { return 0 }
 
-// Map has no stand-in to tell in this build.
-func Map(uintptr, int, int) {}
+// Unmap has no stand-in to tell in this build.
+func Unmap(uintptr, int) {}

@@ -45,8 +45,7 @@ typedef struct allocation {
 	enum kind kind;
 	CUcontext context;
 	char *address, *bytes; /* they differ for device memory */
-	size_t size;
-	size_t mapping, mapped; /* the size of each mapping, and of all together */
+	size_t size, hole, hole_size;
 } allocation;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -159,9 +158,14 @@ static CUresult enqueue(CUstream stream, work w) {
 	return CUDA_SUCCESS;
 }
 
+static int holds(const allocation *a, uintptr_t address) {
+	size_t offset = address - (uintptr_t)a->address;
+	return offset < a->size && offset - a->hole >= a->hole_size;
+}
+
 static allocation **find(uintptr_t address) {
 	allocation **link = &allocations;
-	while (*link && address - (uintptr_t)(*link)->address >= (*link)->mapped) link = &(*link)->next;
+	while (*link && !holds(*link, address)) link = &(*link)->next;
 	return link;
 }
 
@@ -170,13 +174,13 @@ static char *locate(uintptr_t address, size_t size) {
 	allocation *a = *find(address);
 	if (!a) return (char *)address;
 	size_t offset = address - (uintptr_t)a->address;
-	return size <= a->mapped - offset ? a->bytes + offset : NULL;
+	return size <= a->size - offset ? a->bytes + offset : NULL;
 }
 
 static CUresult track(enum kind kind, char *address, char *bytes, size_t size) {
 	allocation *a = malloc(sizeof *a);
 	REQUIRE(a, CUDA_ERROR_OUT_OF_MEMORY);
-	*a = (allocation){allocations, kind, current(), address, bytes, size, size, size};
+	*a = (allocation){allocations, kind, current(), address, bytes, size, 0, 0};
 	allocations = a;
 	return CUDA_SUCCESS;
 }
@@ -407,21 +411,12 @@ CUresult cuPointerGetAttributes(unsigned n, CUpointer_attribute *asked, void **o
 	return CUDA_SUCCESS;
 }
 
-/* Turns an allocation into a range as from cuMemAddressReserve, with count mappings at its start. */
-void standin_map(CUdeviceptr address, size_t size, size_t count) {
+/* Leaves a part of an allocation only reserved, as cuMemUnmap does. */
+void standin_unmap(CUdeviceptr address, size_t size) {
 	LOCK();
 	allocation *a = *find(address);
-	a->mapping = size;
-	a->mapped = size * count;
-}
-
-CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr address) {
-	ENTER_CONTEXT();
-	allocation *a = *find(address);
-	REQUIRE(a, CUDA_ERROR_NOT_FOUND);
-	*start = address - (address - (uintptr_t)a->address) % a->mapping;
-	*size = a->mapping;
-	return CUDA_SUCCESS;
+	a->hole = address - (uintptr_t)a->address;
+	a->hole_size = size;
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {

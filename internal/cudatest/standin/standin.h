@@ -12,7 +12,6 @@
 	X(CUDA_ERROR_INVALID_CONTEXT, 201) \
 	X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
 	X(CUDA_ERROR_INVALID_HANDLE, 400) \
-	X(CUDA_ERROR_NOT_FOUND, 500) \
 	X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
 	X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)
 
@@ -56,4 +55,4 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstr
 
 long standin_count(const char *name);
 void standin_fail(const char *call, long skip, int result);
-void standin_map(CUdeviceptr address, size_t size, size_t count);
+void standin_unmap(CUdeviceptr address, size_t size);
