@@ -29,7 +29,8 @@ static inline int MPI_Finalized(int *flag) { return gosion_mpi->finalized(flag);
 static inline int MPI_Error_string(int code, char *text, int *length) { return gosion_mpi->error_string(code, text, length); }
 
 /* The program starts and ends MPI, and names the communicator. */
-static inline int MPI_Finalize(void) { return MPI_ERR_OTHER; }
+#define MPI_Barrier(comm) MPI_ERR_OTHER
+#define MPI_Finalize() MPI_ERR_OTHER
 #define MPI_Init_thread(argc, argv, level, provided) (*(provided) = (level), MPI_ERR_OTHER)
 #define MPI_Comm_c2f(comm) (-1)
 

@@ -17,6 +17,13 @@ int gosion_init(int level) {
 	return MPI_Init_thread(NULL, NULL, level, &provided);
 }
 
+// The barrier keeps a rank out of MPI_Finalize while another may yet abort:
+// Open MPI 4's mpirun can deadlock if the two meet.
+int gosion_finalize(void) {
+	int err = MPI_Barrier(MPI_COMM_WORLD);
+	return err ? err : MPI_Finalize();
+}
+
 MPI_Fint gosion_world(void) { return MPI_Comm_c2f(MPI_COMM_WORLD); }
 
 void gosion_abort(int status) { MPI_Abort(MPI_COMM_WORLD, status); }

@@ -54,7 +54,7 @@ func state() (initialised, finalised bool) {
 }
 
 func initialise() error { return check(C.gosion_init(C.int(wantedLevel))) }
-func finalise() error   { return check(C.MPI_Finalize()) }
+func finalise() error   { return check(C.gosion_finalize()) }
 func yield()            { C.sched_yield() }
 
 // World returns the Fortran handle of MPI_COMM_WORLD, once MPI is initialised.

@@ -38,6 +38,7 @@ typedef struct {
 } gosion_result;
 
 int gosion_init(int level);
+int gosion_finalize(void);
 MPI_Fint gosion_world(void);
 void gosion_abort(int status);
 
